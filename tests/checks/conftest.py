@@ -1,12 +1,10 @@
 """Fits whose draws are set by hand, so that each check has an exact answer."""
 
 import numpy as np
-import offnormal as ofn
 import pandas as pd
 import pytest
-import xarray as xr
-from offnormal.sampling.posterior import labelled
-from offnormal.specification.bambi_bridge import describe
+
+from tests import samples
 
 
 @pytest.fixture
@@ -35,18 +33,4 @@ def table():
 
 @pytest.fixture
 def fixed():
-    """Make a fit in which the named variables are the same in every draw, and the rest random."""
-
-    def make(model, values=None, shape=(2, 3)):
-        structure, rng, size = describe(model), np.random.default_rng(2), shape[0] * shape[1]
-        assert set(values or {}) <= set(structure.variables)
-        arrays = {
-            name: np.sort(rng.uniform(0.1, 0.7, (variable.size, size)), axis=0)
-            for name, variable in structure.variables.items()
-        }
-        for name, value in (values or {}).items():
-            arrays[name][:] = np.reshape(value, (-1, 1))
-        posterior = labelled(structure, arrays, shape)
-        return ofn.Fit(model, xr.DataTree.from_dict({"posterior": posterior}))
-
-    return make
+    return samples.fixed

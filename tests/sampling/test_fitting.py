@@ -1,5 +1,6 @@
 import arviz as az
 import bambi as bmb
+import numba
 import numpy as np
 import offnormal as ofn
 import pandas as pd
@@ -7,7 +8,6 @@ import pymc as pm
 import pytest
 import xarray as xr
 from offnormal.sampling import diagnostics
-from offnormal.sampling.fast import compiler
 from scipy import special, stats
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
@@ -61,7 +61,7 @@ def test_a_seed_fixes_the_draws_on_any_number_of_cores():
 
 def test_new_seeds_draws_data_and_predictors_need_no_compiling(monkeypatch):
     ofn.fit(samples.model("y ~ x"), random_seed=1)
-    monkeypatch.setattr(compiler, "_native", None)
+    monkeypatch.setattr(numba, "cfunc", None)
     fit = ofn.fit(samples.model("y ~ z + f", data=samples.table(90, seed=2)), 1200, random_seed=2)
     assert fit.posterior.shape == (4, 1200)
 

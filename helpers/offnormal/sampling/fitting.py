@@ -105,9 +105,9 @@ def _draw(
 ) -> xr.DataTree:
     if prior_only:
         shape, rng = (settings.chains, settings.draws), np.random.default_rng(settings.seed)
-        return packaged(model, draw_prior(model, structure, shape, rng), "prior")
+        return packaged(structure, draw_prior(model, structure, shape, rng), "prior")
     posterior, stats = fast.sample(structure, settings) or sample_plain(model, structure, settings)
-    return packaged(model, posterior, "mcmc", sample_stats=stats)
+    return packaged(structure, posterior, "mcmc", sample_stats=stats)
 
 
 def _default_target_accept(structure: Structure) -> float:

@@ -125,7 +125,7 @@ def fit_mle(
         pd.Series(predictor.link.inverse(matrix @ peak.coefficients + offset)),
         y.mean() if peak.alpha else None,
     )
-    return Fit(model, packaged(model, posterior, "mle", **{GROUP: to_group(maximum)}))
+    return Fit(model, packaged(structure, posterior, "mle", **{GROUP: to_group(maximum)}))
 
 
 def _check_supported(structure: Structure) -> None:

@@ -17,6 +17,7 @@ from offnormal.sampling.posterior import Posterior
 from offnormal.specification import bambi_bridge
 from offnormal.specification.cutpoints import CENTRED
 from offnormal.specification.family import SUPPORTS
+from offnormal.specification.structure import Structure
 
 INTERVALS = {"mcmc": "credible", "prior": "prior", "mle": "confidence"}
 
@@ -166,10 +167,9 @@ class Fit:
 
 
 def packaged(
-    model: bmb.Model, posterior: xr.Dataset, method: str, **groups: xr.Dataset
+    structure: Structure, posterior: xr.Dataset, method: str, **groups: xr.Dataset
 ) -> xr.DataTree:
     """Assemble draws into ArviZ's groups, stamped with the model that they belong to."""
-    structure = bambi_bridge.describe(model)
     y = structure.outcome.values
     dims = [likelihood.OBSERVATION, f"{structure.outcome.name}_dim"][: y.ndim]
     whole = structure.family and SUPPORTS[structure.family.support].whole

@@ -19,8 +19,8 @@ from pytensor.scalar.math import Log1mexp, Softplus
 def stabilised(outputs: Sequence[Any], *more_rewrites: str) -> Any:
     """Turn log(sigmoid(x)) and its kin into forms that stay finite in the tails."""
     rewrites = [*more_rewrites, "canonicalize", "stabilize", "specialize"]
-    # That rewrite is for sparse matrices in C, and goes looking for a BLAS library to link to.
-    return rewrite_graph(outputs, rewrites, exclude=["local_usmm"])
+    # The first goes looking for a BLAS library to link to; the second's result has no gradient.
+    return rewrite_graph(outputs, rewrites, exclude=["local_usmm", "local_pow_to_nested_squaring"])
 
 
 def _log1mexp(x: np.ndarray) -> np.ndarray:

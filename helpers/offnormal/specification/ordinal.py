@@ -107,7 +107,7 @@ def _ordinal(
 
 
 def _at(threshold: Any, y: Any) -> Any:
-    return threshold[y.ravel().astype("int64")]
+    return threshold[y.squeeze().astype("int64")]
 
 
 def _tails(link: Link, distance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,14 +4,13 @@ import bambi as bmb
 import numpy as np
 import pytensor.tensor as pt
 import pytest
-from offnormal.sampling.fast.compiler import NoShortcut
 from offnormal.sampling.fast.coordinates import Coordinates
 from offnormal.sampling.fast.density import LogDensity
+from offnormal.sampling.fast.native import NoShortcut
 from offnormal.sampling.fast.start import first_guess
 from offnormal.specification.arrays import evaluate
 from offnormal.specification.bambi_bridge import describe, pymc_model
 from offnormal.specification.correlations import cholesky_rows
-from pytensor.graph import rewrite_graph
 
 from tests import samples
 
@@ -26,6 +25,8 @@ MODELS = {
     "weights": (["weighted(count, w) ~ f"], "poisson", {}),
     "fixed parameter": (["y ~ x"], "t", {"priors": {"nu": 4}}),
     "other priors": (["y ~ x + z"], "gaussian", {"priors": {"x": bmb.Prior("Laplace", mu=1, b=2)}}),
+    "flat prior": (["y ~ x"], "gaussian", {"priors": {"x": bmb.Prior("Flat")}}),
+    "link that can leave the range": (["size ~ 1"], "gamma", {"link": "identity"}),
     "probit": (["yes ~ x"], "bernoulli", {"link": "probit"}),
     "ordered probit": (["answer ~ x"], "cumulative", {"link": "probit"}),
     "ordered cloglog": (["answer ~ x"], "cumulative", {"link": "cloglog"}),
@@ -53,19 +54,17 @@ def set_at_random(density, rng):
     guess, units, _ = first_guess(density)
     size = density.static
     basis = units[:size, :size] @ (np.eye(size) + rng.normal(0, 0.1, (size, size)))
-    density.inputs.update({"origin": guess[:size], "basis": basis.T})
+    density.set_static(guess[:size], basis)
     for block in density.blocks:
         roots = rng.normal(size=(block.groups, block.width, block.width + 2))
         count = block.stop - block.start
         cross, pull = rng.normal(0, 0.1, (count, block.start)), rng.normal(0, 0.1, count)
-        density.inputs.update(
-            block.settings((roots @ roots.mT + np.eye(block.width)).T, cross, pull)
-        )
+        block.set((roots @ roots.mT + np.eye(block.width)).T, cross, pull)
 
 
 def bambis_points(density, built, points):
     """Give each of Bambi's unconstrained variables at these points, as (points, ...)."""
-    arrays = density.parameters(density.vectors(points))
+    arrays = density.named(np.array([density.plan.values(point) for point in points]))
     arrays["threshold_centered"] = arrays.get("threshold")
     for effects in density.structure.effects:
         names = [term.variable.name for term in effects.terms]
@@ -93,7 +92,7 @@ def bambis_points(density, built, points):
     return values
 
 
-def assert_same_posterior(model, density, ours, rng):
+def assert_same_posterior(model, density, rng):
     built = pymc_model(model)
     theirs = built.compile_fn(built.logp(), inputs=built.value_vars, mode="FAST_COMPILE")
     gaps, step = [], 1e-5 * np.eye(density.size)
@@ -103,56 +102,55 @@ def assert_same_posterior(model, density, ours, rng):
         forward, backward = np.split(flat[1:], 2)
         jacobian = np.linalg.slogdet((forward - backward) / 2e-5)[1]
         plain = theirs({variable.name: value[0] for variable, value in values.items()})
-        gaps.append(ours(point) - jacobian - plain)
+        gaps.append(density.plan.logp(point)[0] - jacobian - plain)
     assert np.isfinite(gaps).all()
     assert np.ptp(gaps) < 1e-6
 
 
-def check_graph(model):
-    density, rng = LogDensity(describe(model)), np.random.default_rng(1)
-    set_at_random(density, rng)
-    logp = rewrite_graph(density.program.logp, ["useless"])
-
-    def ours(point):
-        return evaluate([logp], {**density.inputs.values, density.point: point})[0]
-
-    assert_same_posterior(model, density, ours, rng)
-
-
-@pytest.mark.parametrize("family", samples.OUTCOMES)
-def test_each_family(family):
-    check_graph(samples.of_family(family, "x + f"))
-
-
-@pytest.mark.parametrize("name", MODELS)
-def test_each_kind_of_model(name):
-    check_graph(build(name))
-
-
-@samples.calls_bambi
-def test_a_model_made_by_bambi_itself():
-    check_graph(bmb.Model("count ~ x + (x | many)", samples.table(), family="negativebinomial"))
-
-
-@pytest.mark.parametrize("name", ["groups in both parts", "crossed"])
-def test_compiled_density_and_gradient_in_the_chosen_coordinates(name):
-    model, rng = build(name), np.random.default_rng(1)
-    density = LogDensity(describe(model))
-    Coordinates(density).choose()
-    logp = density.program.in_python()
-    assert_same_posterior(model, density, lambda point: logp(point)[0], rng)
-    point, steps = rng.normal(size=density.size), 1e-5 * np.eye(density.size)
+def assert_right_gradient(density, rng):
+    logp = density.plan.logp
+    point, steps = rng.normal(0, 0.3, density.size), 1e-5 * np.eye(density.size)
     slopes = [(logp(point + step)[0] - logp(point - step)[0]) / 2e-5 for step in steps]
     np.testing.assert_allclose(logp(point)[1], slopes, atol=1e-6, rtol=1e-6)
 
 
-def test_identical_rows_collapse_into_cells():
-    model = samples.model("answer ~ on + f", family="cumulative", data=samples.table(5000))
+def check(model):
+    density, rng = LogDensity(describe(model)), np.random.default_rng(1)
+    set_at_random(density, rng)
+    assert_same_posterior(model, density, rng)
+    assert_right_gradient(density, rng)
+
+
+@pytest.mark.parametrize("family", samples.OUTCOMES)
+def test_each_family(family):
+    check(samples.of_family(family, "x + f"))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_each_kind_of_model(name):
+    check(build(name))
+
+
+@samples.calls_bambi
+def test_a_model_made_by_bambi_itself():
+    check(bmb.Model("count ~ x + (x | many)", samples.table(), family="negativebinomial"))
+
+
+@pytest.mark.parametrize("name", ["groups in both parts", "crossed"])
+def test_in_the_chosen_coordinates(name):
+    model, rng = build(name), np.random.default_rng(1)
     density = LogDensity(describe(model))
-    longest = max(
-        max(density.inputs.values[item].shape, default=0) for item in density.program.read
-    )
-    assert longest <= 2 * 3 * len(samples.ANSWERS)
+    Coordinates(density).choose()
+    assert_same_posterior(model, density, rng)
+    assert_right_gradient(density, rng)
+
+
+def test_identical_rows_collapse_into_cells():
+    def length(rows):
+        model = samples.model("answer ~ on + f", family="cumulative", data=samples.table(rows))
+        return LogDensity(describe(model)).plan.tape.length
+
+    assert length(5000) == length(1000) < 100
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ import numpy as np
 import xarray as xr
 from threadpoolctl import threadpool_limits
 
-from offnormal.sampling.fast.compiler import NoShortcut
 from offnormal.sampling.fast.coordinates import Coordinates
 from offnormal.sampling.fast.density import LogDensity
+from offnormal.sampling.fast.native import NoShortcut
 from offnormal.sampling.nuts import Settings, run
 from offnormal.sampling.posterior import labelled, uncentred
 from offnormal.specification.structure import Structure
@@ -28,8 +28,7 @@ def sample(structure: Structure, settings: Settings) -> tuple[xr.Dataset, xr.Dat
             # Wider than the posterior, so that R-hat can notice chains that fail to meet.
             return np.random.default_rng(seed).uniform(-2, 2, density.size)
 
-        points, stats = run(density.program.for_nutpie(density.size, start), settings)
-        vectors = density.vectors(points["point"].to_numpy().reshape(-1, density.size))
-        arrays = density.parameters(vectors)
+        draws, stats = run(density.plan.for_nutpie(start), settings)
+    arrays = density.named(draws["kept"].to_numpy().reshape(-1, density.plan.kept))
     shape = (settings.chains, settings.draws)
     return uncentred(structure, labelled(structure, arrays, shape)), stats

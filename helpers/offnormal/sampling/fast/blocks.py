@@ -1,4 +1,4 @@
-"""Stretches of the parameter vector that `kernels.conditional` works out, one after another.
+"""Stretches of the parameter vector that `conditional` works out, one after another.
 
 The vector holds the layout's parameters and then each factor's offsets, fewest groups first.
 Most factors are a block of their own, in which groups are independent. With few groups the sd
@@ -6,19 +6,19 @@ is so uncertain that the coefficients' scale must follow it too, so such factors
 coefficients in a single dense block.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pytensor.tensor as pt
 from scipy import linalg
 
-from offnormal.sampling.fast import kernels
-from offnormal.sampling.fast.compiler import Inputs
+from offnormal.sampling.fast import conditional, rowwise
 from offnormal.sampling.fast.layout import Layout
-from offnormal.sampling.fast.operations import combine_rows, conditional
+from offnormal.sampling.fast.parameters import constrain
+from offnormal.sampling.fast.tape import Places, Tape, joined
 from offnormal.specification.correlations import cholesky_rows
+from offnormal.specification.roles import POSITIVE, UNIT
 from offnormal.specification.structure import Effects
 
 FEW_GROUPS = 20
@@ -30,73 +30,43 @@ def size_of(effects: Effects) -> int:
     return len(effects.labels) * len(effects.factor.levels)
 
 
-@dataclass(frozen=True)
 class Block:
     """Positions `start` to `stop`: so many `coefficients`, then the offsets of `effects`."""
 
-    start: int
-    coefficients: int
-    effects: Sequence[Effects]
+    def __init__(self, start: int, coefficients: int, effects: Sequence[Effects]) -> None:
+        self.start, self.coefficients, self.effects = start, coefficients, effects
+        size = coefficients + sum(map(size_of, effects))
+        self.stop = start + size
+        self.groups = 1 if coefficients else len(effects[0].factor.levels)
+        self.width = size // self.groups
+        self._information = np.zeros((self.groups, self.width, self.width))
+        self._cross, self._pull = np.zeros((start, size)), np.zeros(size)
 
-    @property
-    def stop(self) -> int:
-        return self.start + self.coefficients + sum(map(size_of, self.effects))
+    def set(self, information: np.ndarray, cross: np.ndarray, pull: np.ndarray) -> None:
+        """Set A, as (columns, columns, groups), and p, as ``pull - cross @ vector[:start]``."""
+        self._information[:], self._cross[:], self._pull[:] = information.T, -cross.T, pull
 
-    @property
-    def groups(self) -> int:
-        return 1 if self.coefficients else len(self.effects[0].factor.levels)
-
-    @property
-    def width(self) -> int:
-        return (self.stop - self.start) // self.groups
-
-    @property
-    def prior(self) -> np.ndarray:
-        """1 for offsets, and 0 for coefficients, whose prior the layout supplies."""
-        return 1.0 * (np.arange(self.width) >= self.coefficients)
-
-    def root(self, layout: Layout, known: Any, inputs: Inputs) -> Any:
-        """Give the graph of L, the Cholesky factor of the prior covariance, flattened."""
-        entries = [pt.zeros(()), pt.ones(())]
+    def record(self, tape: Tape, layout: Layout, vector: Places) -> Places:
+        """Work out the block's stretch of the vector. Give L, the prior's Cholesky factor."""
+        entries = [tape.linear(np.array([0.0, 1.0]))]
         indices = [np.eye(self.coefficients, dtype=int)]
         for effects in self.effects:
             index = np.zeros((len(effects.labels),) * 2, int)
-            for position, entry in _root_entries(effects, layout, known, inputs).items():
-                index[position] = len(entries)
-                entries.append(entry)
-            indices.append(
-                np.kron(index, np.eye(len(effects.factor.levels) // self.groups, dtype=int))
-            )
-        return pt.stack(entries)[inputs.data(linalg.block_diag(*indices).ravel())]
-
-    def values(self, root: Any, known: Any, point: Any, inputs: Inputs) -> tuple[Any, Any]:
-        """Give the graphs of the block's values, and of their log prior with its Jacobian."""
-        pull = inputs.setting((self.start, "pull"), 1)
-        pull -= combine_rows(known, inputs.setting((self.start, "cross"), 2))
-        normals = point[inputs.data(np.arange(self.start, self.stop))]
-        information = inputs.setting((self.start, "information"), 3)
-        values, logp, _ = conditional(root, pull, normals, inputs.data(self.prior), information)
-        return values, logp.sum()
-
-    def fill(
-        self, vectors: np.ndarray, points: np.ndarray, roots: np.ndarray, inputs: Inputs
-    ) -> None:
-        """Work out the same values for many draws, one to a row, in place."""
-        information, cross, pull = (
-            np.ascontiguousarray(inputs.values[inputs.settings[self.start, name]])
-            for name in ("information", "cross", "pull")
+            for where, places in _root_entries(effects, tape, layout, vector):
+                index[where] = sum(map(len, entries)) + np.arange(len(places))
+                entries.append(places)
+            repeats = len(effects.factor.levels) // self.groups
+            indices.append(np.kron(index, np.eye(repeats, dtype=int)))
+        scattered = joined(entries)[linalg.block_diag(*indices).ravel()]
+        root = tape.linear(np.zeros(len(scattered)), own=[(scattered, 1)])
+        pull = tape.linear(self._pull, (vector[: self.start], self._cross))
+        # The layout supplies the prior of coefficients.
+        prior = 1.0 * (np.arange(self.width) >= self.coefficients)
+        here = slice(self.start, self.stop)
+        conditional.record(
+            tape, vector[here], root, pull, tape.point[here], prior, self._information
         )
-        here, prior = slice(self.start, self.stop), self.prior
-        for vector, point, root in zip(vectors, points, np.ascontiguousarray(roots), strict=True):
-            own = pull - vector[: self.start] @ cross
-            vector[here] = kernels.conditional(root, own, point[here], prior, information)[0]
-
-    def settings(
-        self, information: np.ndarray, cross: np.ndarray, pull: np.ndarray
-    ) -> dict[Any, np.ndarray]:
-        """Name the arrays by which the block's pull is ``pull - cross @ known``."""
-        arrays = {"information": information, "cross": cross.T, "pull": pull}
-        return {(self.start, name): array for name, array in arrays.items()}
+        return root
 
 
 def arrange(all_effects: Sequence[Effects], layout: Layout) -> list[Block]:
@@ -115,18 +85,24 @@ def arrange(all_effects: Sequence[Effects], layout: Layout) -> list[Block]:
 
 
 def _root_entries(
-    effects: Effects, layout: Layout, known: Any, inputs: Inputs
-) -> dict[tuple[int, int], Any]:
-    sds = [
-        layout.element(term.sd.name, index, known, inputs)
-        for term in effects.terms
-        if term.sd
-        for index in range(term.sd.size)
-    ]
-    entries = {(a, a): sd for a, sd in enumerate(sds)}
+    effects: Effects, tape: Tape, layout: Layout, vector: Places
+) -> Iterator[tuple[tuple[Any, Any], Places]]:
+    """Yield rows and columns of one group's L, with their values. Later ones replace earlier."""
+    slots = [layout.slots[term.sd.name] for term in effects.terms if term.sd]
+    raw = joined([vector[slot.positions] for slot in slots])
+    sds = rowwise.apply(tape, lambda raw: [constrain(POSITIVE, raw)], raw=raw)
+    yield np.diag_indices(len(sds)), sds
     for correlation in effects.correlations:
-        name, columns = correlation.partial_name, correlation.columns
-        shares = [layout.element(name, i, known, inputs) for i in range(correlation.variable.size)]
-        for a, row in zip(columns, cholesky_rows(shares, len(columns)), strict=True):
-            entries |= {(a, b): sds[a] * entry for b, entry in zip(columns, row, strict=False)}
-    return entries
+        columns = np.array(correlation.columns)
+        shares = vector[layout.slots[correlation.partial_name].positions]
+        named = {f"sd{a}": sds[column] for a, column in enumerate(columns)}
+        named |= {f"share{a}": shares[a] for a in range(len(shares))}
+        rows, others = np.tril_indices(len(columns))
+        entries = rowwise.apply(tape, partial(_scaled_cholesky, len(columns)), **named)
+        yield (columns[rows], columns[others]), entries
+
+
+def _scaled_cholesky(size: int, **named: Any) -> list[Any]:
+    values = list(named.values())
+    rows = cholesky_rows([constrain(UNIT, raw) for raw in values[size:]], size)
+    return [sd * entry for sd, row in zip(values[:size], rows, strict=True) for entry in row]

@@ -7,20 +7,25 @@ from typing import Any
 import numpy as np
 import pytensor.tensor as pt
 
-from offnormal.sampling.fast.compiler import Inputs
-from offnormal.sampling.fast.layout import Layout
-from offnormal.sampling.fast.operations import combine_rows
+from offnormal.sampling.fast import rowwise
+from offnormal.sampling.fast.parameters import Parameters, constrain
+from offnormal.sampling.fast.tape import Places, Tape
 from offnormal.sampling.linear import distinct
 from offnormal.specification.family import Family, Piece, arguments, call
 from offnormal.specification.roles import ROLES
 from offnormal.specification.structure import Effects, Structure
 
+WEIGHT = "cell weight"  # no family can have an argument of this name
+
 
 class Likelihood:
-    """Builds the log-likelihood's graph from those of the parameters."""
+    """Puts the log-likelihood on a tape that already works out the parameters."""
 
-    def __init__(self, structure: Structure, family: Family, inputs: Inputs) -> None:
-        self.structure, self.family, self.inputs = structure, family, inputs
+    def __init__(
+        self, structure: Structure, family: Family, tape: Tape, parameters: Parameters
+    ) -> None:
+        self.structure, self.family = structure, family
+        self.tape, self.parameters = tape, parameters
         data, outcome = structure.data, structure.outcome
         self.weights = np.ones(len(data)) if outcome.weights is None else outcome.weights
         self.observed = {"y": outcome.values}
@@ -36,41 +41,44 @@ class Likelihood:
             self.keys[name] = distinct([self.shifts[name], self.columns[name], *groups])[1]
         self.keys |= self.observed
 
-    def total(self, vector: Any, layout: Layout, starts: Mapping[Effects, int]) -> Any:
-        """Sum every piece that depends on a parameter. `starts` locates the offsets in `vector`."""
-        structure, inputs = self.structure, self.inputs
-        constants = {name: inputs.data(float(value)) for name, value in structure.fixed.items()}
+    def record(self, offsets: Mapping[Effects, Places]) -> None:
+        """Add every piece that depends on a parameter."""
+        structure = self.structure
+        constants: dict[str, Any] = dict(structure.fixed)
         for name, variable in structure.constants.items():
-            whole, lone = (
-                partial(layout.value, variable.name),
-                partial(layout.element, variable.name, 0),
-            )
-            constants[name] = (whole if variable.coords else lone)(vector, inputs)
+            places = self.parameters.places[variable.name]
+            constants[name] = rowwise.Choices(places) if variable.coords else places[0]
         coefficients = {
-            name: layout.coefficients(p, vector, inputs)
-            for name, p in structure.predictors.items()
-            if p.terms
+            name: self.parameters.coefficients(predictor)
+            for name, predictor in structure.predictors.items()
         }
-        total = pt.zeros(())
         for piece in self.family.pieces:
             names = arguments(piece.logp)
             first, weights, pooled = self._collapse(piece)
-            if not len(first) or set(names) <= {*self.observed, *self.structure.fixed}:
+            if not len(first) or set(names) <= {*self.observed, *structure.fixed}:
                 continue
-            values = {
-                name: self.inputs.data(column[first]) for name, column in self.observed.items()
-            }
-            values |= {"y": self.inputs.data(pooled), **constants}
-            for name in (name for name in self.structure.predictors if name in names):
-                link = self.structure.predictors[name].link
-                values[name] = value = link.symbolic(
-                    self._linear(name, first, coefficients.get(name), vector, starts)
-                )
+            values = {name: column[first] for name, column in self.observed.items()}
+            values |= {"y": pooled, **constants}
+            for name in (name for name in structure.predictors if name in names):
+                values[name] = self._linear(name, first, coefficients[name], offsets)
+            needed = {name: values[name] for name in names}
+            rowwise.add(self.tape, partial(self._weighted, piece), **needed, **{WEIGHT: weights})
+
+    def _weighted(self, piece: Piece, /, **values: Any) -> Any:
+        """Give a cell's log density from unconstrained values, so that logs can undo links."""
+        structure, in_range = self.structure, []
+        for name in arguments(piece.logp):
+            if name in structure.predictors:
+                link = structure.predictors[name].link
+                values[name] = value = link.symbolic(values[name])
                 low, high = ROLES[self.family.parameters[name]].bounds
                 if not link.stays_within((low, high)):
-                    total += pt.switch(((value > low) & (value < high)).all(), 0, -np.inf)
-            total += (self.inputs.data(weights) * call(piece.logp, values)).sum()
-        return total
+                    in_range.append((value > low) & (value < high))
+            elif name in structure.constants:
+                form = self.parameters.forms[structure.constants[name].name]
+                values[name] = constrain(form, values[name])
+        penalty = sum(pt.switch(inside, 0, -np.inf) for inside in in_range)
+        return values[WEIGHT] * call(piece.logp, values) + penalty
 
     def _collapse(self, piece: Piece) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Give one row of each cell, the cell's weight, and its outcome."""
@@ -85,22 +93,12 @@ class Likelihood:
         return rows[first], weights, y[rows[first]]
 
     def _linear(
-        self,
-        name: str,
-        rows: np.ndarray,
-        coefficients: Any,
-        vector: Any,
-        starts: Mapping[Effects, int],
-    ) -> Any:
-        predictor, data = self.structure.predictors[name], self.inputs.data
-        parts = []
-        if predictor.terms:
-            parts.append(combine_rows(coefficients, data(self.columns[name][rows].T)))
-        if predictor.offsets or not predictor.terms:
-            parts.append(data(self.shifts[name][rows]))
-        for effects in predictor.effects:
-            for number, column in enumerate(effects.matrix[rows].T):
-                first = starts[effects] + number * len(effects.factor.levels)
-                offset = vector[data((first + self.codes[effects][rows]).astype(np.uint32))]
-                parts.append(offset if (column == 1).all() else offset * data(column))
-        return sum(parts[1:], parts[0])
+        self, name: str, rows: np.ndarray, coefficients: Places, offsets: Mapping[Effects, Places]
+    ) -> Places:
+        own = [
+            (offsets[effects][number * len(effects.factor.levels) + self.codes[effects][rows]], z)
+            for effects in self.structure.predictors[name].effects
+            for number, z in enumerate(effects.matrix[rows].T)
+        ]
+        shared = (coefficients, self.columns[name][rows].T)
+        return self.tape.linear(self.shifts[name][rows], shared, own)

@@ -11,8 +11,8 @@ from scipy import linalg, sparse
 from scipy.sparse.linalg import splu
 
 from offnormal.sampling.fast.blocks import Block
-from offnormal.sampling.fast.compiler import NoShortcut
 from offnormal.sampling.fast.density import LogDensity
+from offnormal.sampling.fast.native import NoShortcut
 from offnormal.sampling.fast.peaks import Logp, maximise, only_peak
 from offnormal.sampling.fast.start import first_guess
 
@@ -47,8 +47,8 @@ class Coordinates:
             raise NoShortcut
 
     def _set_static(self, vector: np.ndarray, basis: np.ndarray) -> Logp:
-        self.density.inputs.update({"origin": vector[: len(basis)], "basis": basis.T})
-        return self.density.program.in_python()
+        self.density.set_static(vector[: len(basis)], basis)
+        return self.density.plan.logp
 
     def _direct(self) -> Logp:
         """Give the density in direct coordinates, with sds and correlations held at the guess."""
@@ -116,7 +116,7 @@ class Coordinates:
         own = inverse.T @ own @ inverse
         cross = inverse.T @ cross @ self.inverse_units[before, before]
         pull = inverse.T @ pull + own @ self.guess[here] + cross @ self.guess[before]
-        self.density.inputs.update(block.settings(_by_group(own, block), cross, pull))
+        block.set(_by_group(own, block), cross, pull)
 
     def _whiten(self, vector: np.ndarray) -> Logp:
         """Measure the curvature of the static parameters, and scale it away."""

@@ -1,18 +1,18 @@
 """The model's exact log density, in the coordinates that the sampler moves in.
 
 A point becomes a vector of parameters of the same length. Its first `static` elements are
-``origin + point @ basis``, and each block then works out its own from those before it.
+``origin + basis @ point``, and each block then works out its own from those before it.
 """
 
 import numpy as np
 import pytensor.tensor as pt
-from pytensor.graph import vectorize_graph
 
 from offnormal.sampling.fast.blocks import arrange, size_of
 from offnormal.sampling.fast.cells import Likelihood
-from offnormal.sampling.fast.compiler import Inputs, NoShortcut, Program
 from offnormal.sampling.fast.layout import Layout
-from offnormal.sampling.fast.operations import combine_rows
+from offnormal.sampling.fast.native import NoShortcut
+from offnormal.sampling.fast.parameters import Parameters, constrain
+from offnormal.sampling.fast.tape import Places, Tape, joined
 from offnormal.specification.arrays import evaluate
 from offnormal.specification.correlations import cholesky_rows, pairwise
 from offnormal.specification.structure import Effects, Structure
@@ -30,65 +30,46 @@ class LogDensity:
         self.structure, self.family = structure, family
         self.layout = layout = Layout(structure, family)
         self.blocks = arrange(structure.effects, layout)
-        self.size = layout.size
-        self.starts: dict[Effects, int] = {}
-        for effects in (effects for block in self.blocks for effects in block.effects):
-            self.starts[effects] = self.size
-            self.size += size_of(effects)
+        self.size = self.blocks[-1].stop if self.blocks else layout.size
         edges = [block.start for block in self.blocks] or [self.size]
         if layout.size == layout.hyper or edges[-1] > MOST_DENSE:
             raise NoShortcut
-        self.static = edges[0]
+        self.static = static = edges[0]
 
-        self.inputs = inputs = Inputs()
-        self.point = pt.vector()
-        first = self.point[inputs.data(np.arange(self.static))] if self.blocks else self.point
-        known = inputs.setting("origin", 1) + combine_rows(first, inputs.setting("basis", 2))
-        self.head = known
-        self.roots = [block.root(layout, known, inputs) for block in self.blocks]
-        logp = pt.zeros(())
-        for block, root in zip(self.blocks, self.roots, strict=True):
-            values, log_prior = block.values(root, known, self.point, inputs)
-            known, logp = pt.concatenate([known, values]), logp + log_prior
-        self.vector = known
-        likelihood = Likelihood(structure, family, inputs).total(known, layout, self.starts)
-        self.program = Program(
-            self.point, logp + layout.log_prior(known, inputs) + likelihood, inputs
-        )
+        tape = Tape(self.size)
+        vector = tape.reserve(self.size)
+        self._origin, self._basis = np.zeros(static), np.zeros((static, static))
+        tape.linear(self._origin, (tape.point[:static], self._basis), out=vector[:static])
+        roots = [block.record(tape, layout, vector) for block in self.blocks]
+        self.offsets: dict[Effects, Places] = {}
+        rest = vector[layout.size :]
+        for effects in (effects for block in self.blocks for effects in block.effects):
+            self.offsets[effects], rest = rest[: size_of(effects)], rest[size_of(effects) :]
+        self._parameters = Parameters(layout, tape, vector)
+        steps = tape.steps
+        Likelihood(structure, family, tape, self._parameters).record(self.offsets)
+        kept = joined([*self._parameters.places.values(), *self.offsets.values()])
+        self.plan, self._inner = tape.plan(kept, steps), tape.plan(joined([vector, *roots]), steps)
+
+    def set_static(self, origin: np.ndarray, basis: np.ndarray) -> None:
+        """Choose the coordinates of the static parameters."""
+        self._origin[:], self._basis[:] = origin, basis.T
 
     def at(self, point: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
         """Give the vector at one point, and each block's L."""
-        values = {**self.inputs.values, self.point: point}
-        vector, *roots = evaluate([self.vector, *self.roots], values)
-        return vector, [
-            root.reshape(b.width, -1) for root, b in zip(roots, self.blocks, strict=True)
-        ]
+        edges = np.cumsum([self.size, *(block.width**2 for block in self.blocks)])
+        vector, *roots = np.split(self._inner.values(point), edges[:-1])
+        return vector, [r.reshape(b.width, -1) for r, b in zip(roots, self.blocks, strict=True)]
 
-    def vectors(self, points: np.ndarray) -> np.ndarray:
-        """Give the vector at each of many points, both of shape (draws, size)."""
-        values, settings = self.inputs.values, self.inputs.settings
-        vectors = np.empty_like(points)
-        static = slice(self.static)
-        vectors[:, static] = (
-            values[settings["origin"]] + points[:, static] @ values[settings["basis"]]
-        )
-        if self.blocks:
-            many = pt.matrix()
-            graphs = vectorize_graph(self.roots, {self.head: many})
-            roots = evaluate(graphs, {**values, many: vectors[:, static]})
-            for block, root in zip(self.blocks, roots, strict=True):
-                block.fill(vectors, points, root, self.inputs)
-        return vectors
-
-    def parameters(self, vectors: np.ndarray) -> dict[str, np.ndarray]:
-        """Turn vectors of shape (draws, size) into arrays of shape (elements, draws), by name."""
-        arrays, raw = {}, pt.matrix()
-        for name, slot in self.layout.slots.items():
-            arrays[name] = evaluate([slot.constrain(raw)], {raw: vectors[:, slot.positions]})[0].T
-        for effects, start in self.starts.items():
+    def named(self, kept: np.ndarray) -> dict[str, np.ndarray]:
+        """Turn what draws keep, one to a row, into arrays of shape (elements, draws), by name."""
+        arrays, raw, rest = {}, pt.matrix(), kept.T
+        for name, places in self._parameters.places.items():
+            own, rest = np.split(rest, [len(places)])
+            (arrays[name],) = evaluate([constrain(self._parameters.forms[name], raw)], {raw: own})
+        for effects in self.offsets:
             for term in effects.terms:
-                arrays[term.variable.name] = vectors[:, start : start + term.variable.size].T
-                start += term.variable.size
+                arrays[term.variable.name], rest = np.split(rest, [term.variable.size])
             for correlation in effects.correlations:
                 rows = cholesky_rows(arrays[correlation.partial_name], len(correlation.columns))
                 arrays[correlation.variable.name] = np.array(pairwise(rows))

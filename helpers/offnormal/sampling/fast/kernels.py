@@ -1,150 +1,80 @@
-"""Two small computations and their gradients, which as PyTensor graphs would be slow.
-
-`conditional` is the heart of the fast path. Suppose the likelihood of a group's offsets u were
-Gaussian, with information A and pull p. Write u = L v, where the prior on v is standard normal.
-Then v would have precision P = I + L'AL = RR', so we sample z and set
-
-    v = R^-T (R^-1 L'p + z).
-
-With no data this is the non-centred form, with plenty it is the centred form, and it moves
-between them as the sd does. A and p only choose coordinates: the density is exact whatever they
-are. `prior` is the diagonal of I above, with zeros for elements whose prior is counted elsewhere.
-Vectors over offsets run column by column, with the groups inside.
-"""
+"""The compiled code that every model shares: the loop over a tape's steps, and linear sums."""
 
 from typing import Any
 
-import numba
 import numpy as np
+from numba import types
+from pytensor.link.numba.dispatch.basic import numba_njit
 
-# Sums may be reordered, and so vectorised; infinities and NaNs keep their meaning.
-kernel = numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"})
+from offnormal.sampling.fast.native import DOUBLES, INTEGERS, call, doubles, integers, skip
 
-
-@kernel
-def combine_rows(weights: Any, matrix: Any) -> Any:
-    """Give ``weights @ matrix``. For a handful of long rows this beats a call to BLAS."""
-    result = np.zeros(matrix.shape[1])
-    for i in range(matrix.shape[0]):
-        weight = weights[i]
-        for j in range(matrix.shape[1]):
-            result[j] += weight * matrix[i, j]
-    return result
+# nutpie's two callbacks. The plan is what `Tape.plan` lists.
+LOGP = types.int64(types.int64, DOUBLES, DOUBLES, DOUBLES, INTEGERS)
+EXPAND = types.int64(types.int64, types.int64, DOUBLES, DOUBLES, INTEGERS)
+UNDEFINED = 3  # nutpie counts the step as a divergence, and carries on
 
 
-@kernel
-def combine_rows_reverse(matrix: Any, d_result: Any) -> Any:
-    """Give ``matrix @ d_result``, the gradient with respect to the weights."""
-    d_weights = np.empty(matrix.shape[0])
-    for i in range(matrix.shape[0]):
-        total = 0.0
-        for j in range(matrix.shape[1]):
-            total += matrix[i, j] * d_result[j]
-        d_weights[i] = total
-    return d_weights
+@numba_njit
+def _sweep(size: int, point: Any, plan: Any, steps: int) -> Any:
+    """Run so many steps, and give the values, then their slopes, then the log density."""
+    length, schedule = plan[0], integers(plan[1])
+    memory = np.empty(2 * length + 1)
+    values = doubles(memory.ctypes.data)
+    for i in range(2 * length + 1):
+        values[i] = 0.0
+    for i in range(size):
+        values[i] = point[i]
+    for i in range(steps):
+        step, arguments = schedule[2 * i], integers(schedule[2 * i + 1])
+        values[2 * length] += call(step, arguments, values, skip(values, length))
+    return memory
 
 
-@kernel
-def conditional(root: Any, pull: Any, normals: Any, prior: Any, information: Any) -> Any:
-    """Give the offsets, their log prior with its Jacobian, and work that the gradient reuses.
-
-    `root` is L, flattened. `information` is A, of shape (columns, columns, groups).
-    """
-    _, size, groups = information.shape
-    work = np.zeros((2 * size + 2, size, groups))
-    scaled, factor = work[:size], work[size : 2 * size]  # AL and R
-    centre, v = work[2 * size], work[2 * size + 1]  # R^-1 L'p and v
-    for a in range(size):
-        for b in range(a + 1):
-            entry = root[a * size + b]
-            if entry != 0:
-                for j in range(groups):
-                    centre[b, j] += entry * pull[a * groups + j]
-                for c in range(size):
-                    for j in range(groups):
-                        scaled[c, b, j] += entry * information[c, a, j]
-    for a in range(size):
-        for b in range(a + 1):
-            entry = root[a * size + b]
-            if entry != 0:
-                for c in range(b + 1):
-                    for j in range(groups):
-                        factor[b, c, j] += entry * scaled[a, c, j]
-
-    logp = 0.0
-    for j in range(groups):
-        for a in range(size):
-            for b in range(a + 1):
-                rest = factor[a, b, j]
-                for c in range(b):
-                    rest -= factor[a, c, j] * factor[b, c, j]
-                factor[a, b, j] = np.sqrt(prior[a] + rest) if a == b else rest / factor[b, b, j]
-            for b in range(a):
-                centre[a, j] -= factor[a, b, j] * centre[b, j]
-            centre[a, j] /= factor[a, a, j]
-        for a in range(size - 1, -1, -1):
-            rest = centre[a, j] + normals[a * groups + j]
-            for b in range(a + 1, size):
-                rest -= factor[b, a, j] * v[b, j]
-            v[a, j] = rest / factor[a, a, j]
-            logp -= prior[a] * v[a, j] ** 2 / 2 + np.log(factor[a, a, j])
-
-    offsets = np.zeros(size * groups)
-    for a in range(size):
-        for b in range(a + 1):
-            for j in range(groups):
-                offsets[a * groups + j] += root[a * size + b] * v[b, j]
-    return offsets, np.full(1, logp), work
+def logp(size: int, point: Any, gradient: Any, value: Any, plan: Any) -> int:
+    """Give the log density and its gradient."""
+    memory = _sweep(size, point, plan, plan[2])
+    value[0] = memory[2 * plan[0]]
+    finite = np.isfinite(value[0])
+    for i in range(size):
+        gradient[i] = memory[plan[0] + i]
+        finite &= np.isfinite(gradient[i])
+    return 0 if finite else UNDEFINED
 
 
-@kernel
-def conditional_reverse(
-    root: Any, pull: Any, prior: Any, work: Any, d_offsets: Any, d_logp: Any
-) -> Any:
-    """Run `conditional` backwards, giving the gradients of root, pull and normals."""
-    _, size, groups = work.shape
-    scaled, factor = work[:size], work[size : 2 * size]
-    centre, v = work[2 * size], work[2 * size + 1]
-    d_root, d_pull, d_normals = (
-        np.zeros(size * size),
-        np.zeros(size * groups),
-        np.zeros(size * groups),
-    )
-    d_factor, d_sum, d_centre = np.zeros((size, size)), np.zeros(size), np.zeros(size)
-    for j in range(groups):
-        for a in range(size):
-            rest = -d_logp[0] * prior[a] * v[a, j]
-            for b in range(a, size):
-                rest += root[b * size + a] * d_offsets[b * groups + j]
-            for b in range(a):
-                rest -= factor[a, b, j] * d_sum[b]
-            d_normals[a * groups + j] = d_sum[a] = rest / factor[a, a, j]
-        for a in range(size - 1, -1, -1):
-            rest = d_sum[a]
-            for b in range(a + 1, size):
-                rest -= factor[b, a, j] * d_centre[b]
-            d_centre[a] = rest / factor[a, a, j]
-        for a in range(size):
-            row = a * groups + j
-            for b in range(a + 1):
-                d_factor[a, b] = -v[a, j] * d_sum[b] - d_centre[a] * centre[b, j]
-                d_pull[row] += root[a * size + b] * d_centre[b]
-                d_root[a * size + b] += d_offsets[row] * v[b, j] + pull[row] * d_centre[b]
-            d_factor[a, a] -= d_logp[0] / factor[a, a, j]
+def expand(size: int, count: int, point: Any, kept: Any, plan: Any) -> int:
+    """Give the values that a draw keeps."""
+    memory, wanted = _sweep(size, point, plan, plan[3]), integers(plan[4])
+    for i in range(count):
+        kept[i] = memory[wanted[i]]
+    return 0
 
-        # Undo the Cholesky factorisation, entry by entry, and pass each on to L through L'AL.
-        for a in range(size - 1, -1, -1):
-            for b in range(a, -1, -1):
-                d_rest = d_factor[a, b] / factor[b, b, j]
-                if a == b:
-                    d_rest /= 2
-                else:
-                    d_factor[b, b] -= d_rest * factor[a, b, j]
-                for c in range(b):
-                    d_factor[a, c] -= d_rest * factor[b, c, j]
-                    d_factor[b, c] -= d_rest * factor[a, c, j]
-                for c in range(a, size):
-                    d_root[c * size + a] += d_rest * scaled[c, b, j]
-                for c in range(b, size):
-                    d_root[c * size + b] += d_rest * scaled[c, a, j]
-    return d_root, d_pull, d_normals
+
+def linear(arguments: Any, values: Any, slopes: Any) -> float:
+    """Work out the sums that `Tape.linear` describes."""
+    out, rows, shift = skip(values, arguments[0]), arguments[1], doubles(arguments[2])
+    for i in range(rows):
+        out[i] = shift[i]
+    for k in range(arguments[3]):
+        value, weights = values[integers(arguments[4])[k]], skip(doubles(arguments[5]), k * rows)
+        for i in range(rows):
+            out[i] += value * weights[i]
+    for k in range(arguments[6]):
+        at, weights = skip(integers(arguments[7]), k * rows), skip(doubles(arguments[8]), k * rows)
+        for i in range(rows):
+            out[i] += values[at[i]] * weights[i]
+    return 0.0
+
+
+def linear_reverse(arguments: Any, values: Any, slopes: Any) -> float:
+    """Pass the slopes of those sums on to their terms."""
+    out, rows = skip(slopes, arguments[0]), arguments[1]
+    for k in range(arguments[3]):
+        total, weights = 0.0, skip(doubles(arguments[5]), k * rows)
+        for i in range(rows):
+            total += out[i] * weights[i]
+        slopes[integers(arguments[4])[k]] += total
+    for k in range(arguments[6]):
+        at, weights = skip(integers(arguments[7]), k * rows), skip(doubles(arguments[8]), k * rows)
+        for i in range(rows):
+            slopes[at[i]] += out[i] * weights[i]
+    return 0.0

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import optimize
 
-from offnormal.sampling.fast.compiler import NoShortcut
+from offnormal.sampling.fast.native import NoShortcut
 
 Logp = Callable[[np.ndarray], tuple[float, np.ndarray]]
 NEGLIGIBLE = 15  # a peak this far below another, in log density, holds no draws

@@ -20,7 +20,7 @@ def first_guess(density: LogDensity) -> tuple[np.ndarray, sparse.csr_array, spar
         np.repeat(
             np.exp(origin[density.layout.slots[term.sd.name].positions]), len(effects.factor.levels)
         )
-        for effects in density.starts
+        for effects in density.offsets
         for term in effects.terms
         if term.sd
     ]
