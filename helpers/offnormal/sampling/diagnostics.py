@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from arviz_stats.base import array_stats
+from scipy import special
 
 from offnormal.messages import SamplingWarning, warn
 
@@ -31,15 +32,28 @@ def convergence(labels: list[str], draws: np.ndarray) -> pd.DataFrame:
     varies = np.ptp(draws, axis=1).min(axis=0) > 0
     if varies.any() and draws.shape[1] >= 4:
         series = np.ascontiguousarray(draws.transpose(2, 0, 1)[varies])
-        # R-hat splits chains in two, so it can judge a lone chain once that is halved too.
-        half = series.shape[2] // 2
-        several = series if len(draws) > 1 else series[..., : 2 * half].reshape(-1, 2, half)
-        table.loc[varies, "r_hat"] = array_stats.rhat(several)
-        table.loc[varies, "ess_bulk"] = array_stats.ess(series)
+        table.loc[varies, ["r_hat", "ess_bulk"]] = [_by_rank(chains) for chains in series]
         table.loc[varies, "ess_tail"] = array_stats.ess(series, method="tail", prob=(0.05, 0.95))
     stuck = ~varies & (np.ptp(draws, axis=(0, 1)) > 0)
     table.loc[stuck] = [np.inf, 0, 0]
     return table
+
+
+def _by_rank(chains: np.ndarray) -> tuple[float, float]:
+    """Give ArviZ's R-hat and bulk ESS. Left to rank the draws itself, it is far slower."""
+    half = chains.shape[1] // 2
+    even = np.hstack([chains[:, :half], chains[:, -half:]])  # the draws that splitting keeps
+    scores = np.array([_normal_scores(even), _normal_scores(np.abs(even - np.median(even)))])
+    # R-hat splits chains in two, so it can judge a lone chain once that is halved too.
+    several = scores if len(chains) > 1 else scores.reshape(2, 2, half)
+    r_hat = array_stats.rhat(several, method="split").max()
+    return r_hat, array_stats.ess(scores[0], method="mean")
+
+
+def _normal_scores(values: np.ndarray) -> np.ndarray:
+    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ranks = counts.cumsum() - (counts - 1) / 2
+    return special.ndtri((ranks - 3 / 8) / (values.size + 1 / 4))[which]
 
 
 def warn_of_trouble(table: pd.DataFrame, divergences: int, draws: int) -> None:
