@@ -1,7 +1,7 @@
 """Write one loop that works out a graph of single numbers, and its derivatives, for many rows.
 
 PyTensor differentiates the graph and makes it stable. Its own numba backend would then compile
-each operation as a function, which takes about ten times as long as compiling one flat loop.
+each operation as a function, which takes several times as long as compiling one flat loop.
 """
 
 from collections.abc import Callable, Mapping, Sequence
