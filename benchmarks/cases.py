@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import bambi as bmb
 import numpy as np
@@ -22,6 +23,8 @@ class Case:
     slope: float = 2.5
     spread: float = 1
     constant: str | None = None
+    link: str | None = None
+    bounded: str | None = None  # a slope that is held above zero
     in_bambi: bool = True
     in_brms: bool = False
 
@@ -35,9 +38,11 @@ class Case:
         }
         if self.constant:
             priors[self.constant] = exponential
+        if self.bounded:
+            priors[self.bounded] = bmb.Prior("HalfNormal", sigma=self.slope)
         if len(self.formulas) > 1:
             priors["psi"] = {"Intercept": _normal(0, 2.5), "common": _normal(0, 1)}
-        return ofn.model(bmb.Formula(*self.formulas), data, self.family, priors)
+        return ofn.model(bmb.Formula(*self.formulas), data, self.family, priors, link=self.link)
 
 
 def _normal(mu: float, sigma: float) -> bmb.Prior:
@@ -48,6 +53,7 @@ def simulated(rows: int, groups: int = 10) -> pd.DataFrame:
     """Simulate rows, none repeated, with correlated predictors and each kind of outcome."""
     rng = np.random.default_rng(1)
     x, g = rng.normal(size=rows), np.arange(rows) % groups
+    h = np.arange(rows) % 23
     z = 0.6 * x + rng.normal(0, 0.8, rows)
     flat = 0.5 * x - 0.3 * z
     grouped = flat + rng.normal(0, 0.7, groups)[g]
@@ -58,7 +64,8 @@ def simulated(rows: int, groups: int = 10) -> pd.DataFrame:
             "x": x,
             "z": z,
             "g": pd.Categorical(g),
-            "y": rng.normal(grouped),
+            "h": pd.Categorical(h),
+            "y": rng.normal(grouped + np.linspace(-1, 1, 23)[h]),
             "yes": (rng.random(rows) < expit(grouped)).astype(int),
             "events": rng.poisson(np.exp(1 + grouped)),
             "spread": rng.negative_binomial(2, 2 / (2 + np.exp(1 + flat))),
@@ -66,6 +73,11 @@ def simulated(rows: int, groups: int = 10) -> pd.DataFrame:
             "amount": nonzero * rng.lognormal(flat),
             "share": nonzero * np.where(rng.random(rows) < 0.1, 1, share),
             "answer": np.searchsorted([-1.5, -0.5, 0.5, 1.5], rng.logistic(flat)),
+            "fraction": share,
+            "tailed": flat + rng.standard_t(4, rows),
+            "size": (size := rng.gamma(2, np.exp(flat) / 2)),
+            "size_or_zero": nonzero * size,
+            "choice": rng.gumbel(np.outer(flat, [0, 1, -1])).argmax(axis=1).astype(str),
         }
     )
 
@@ -154,34 +166,42 @@ BOOK = {
     ),
 }
 
+
+def _simulated(
+    formulas: str, family: str, rows: int = 1000, groups: int = 10, **options: Any
+) -> Case:
+    return Case(tuple(formulas.split("; ")), family, partial(simulated, rows, groups), **options)
+
+
+HURDLE = partial(_simulated, "amount ~ x + z; psi ~ x", "hurdle_lognormal", constant="sigma")
 SIMULATED = {
-    "hurdle, 170 rows": Case(
-        ("amount ~ x + z", "psi ~ x"), "hurdle_lognormal", partial(simulated, 170), constant="sigma"
+    "lognormal hurdle, 170 rows": HURDLE(170),
+    "lognormal hurdle, 17,000 rows": HURDLE(17_000),
+    "gamma": _simulated("size ~ x + z", "gamma", constant="alpha", link="log"),
+    "gamma hurdle": _simulated("size_or_zero ~ x + z; psi ~ x", "hurdle_gamma", constant="alpha"),
+    "Student's t": _simulated("tailed ~ x + z", "t", constant="sigma"),
+    "ordered": _simulated("answer ~ x + z", "cumulative"),
+    "negative binomial": _simulated("spread ~ x + z", "negativebinomial", constant="alpha"),
+    "Poisson hurdle": _simulated("inflated ~ x + z; psi ~ x", "hurdle_poisson"),
+    "zero-inflated Poisson": _simulated("inflated ~ x + z; psi ~ x", "zero_inflated_poisson"),
+    "beta": _simulated("fraction ~ x + z", "beta", constant="kappa"),
+    "zero-one-inflated beta": _simulated(
+        "share ~ x + z; psi ~ x", "zero_one_inflated_beta", constant="kappa"
     ),
-    "hurdle, 17,000 rows": Case(
-        ("amount ~ x + z", "psi ~ x"),
-        "hurdle_lognormal",
-        partial(simulated, 17_000),
-        constant="sigma",
+    "Gaussian, crossed groups": _simulated(
+        "y ~ x + z + (1 | g) + (1 | h)", "gaussian", groups=60, constant="sigma"
     ),
-    "ordered, 1,000 rows": Case(("answer ~ x + z",), "cumulative", partial(simulated, 1000)),
-    "negative binomial, 1,500 rows": Case(
-        ("spread ~ x + z",), "negativebinomial", partial(simulated, 1500), constant="alpha"
-    ),
-    "zero-inflated Poisson, 1,000 rows": Case(
-        ("inflated ~ x + z", "psi ~ x"), "zero_inflated_poisson", partial(simulated, 1000)
-    ),
-    "zero-one-inflated beta, 1,000 rows": Case(
-        ("share ~ x + z", "psi ~ x"),
-        "zero_one_inflated_beta",
-        partial(simulated, 1000),
-        constant="kappa",
-    ),
-    "Poisson, 6 groups": Case(("events ~ x + z + (1 | g)",), "poisson", partial(simulated, 300, 6)),
-    "yes/no, 1,000 groups": Case(
-        ("yes ~ x + z + (1 | g)",), "bernoulli", partial(simulated, 4000, 1000)
+    "Poisson, 300 rows in 6 groups": _simulated("events ~ x + z + (1 | g)", "poisson", 300, 6),
+    "yes/no, 4,000 rows in 1,000 groups": _simulated(
+        "yes ~ x + z + (1 | g)", "bernoulli", 4000, 1000
     ),
 }
 
-CASES = BOOK | SIMULATED
+# No shortcut fits these, so they take the plain path.
+PLAIN = {
+    "bounded prior": _simulated("y ~ x + z", "gaussian", constant="sigma", bounded="x"),
+    "unordered categories": _simulated("choice ~ x + z", "categorical"),
+}
+
+CASES = BOOK | SIMULATED | PLAIN
 CHAINS, CORES, DRAWS, TUNE = 4, 2, 1000, 1000

@@ -13,8 +13,9 @@ from offnormal.sampling.diagnostics import flatten
 
 from benchmarks import brms
 from benchmarks.cases import CASES, CHAINS, CORES, DRAWS, TUNE
+from benchmarks.report import DEFAULT, NUTPIE, OURS
 
-SAMPLERS = {"Bambi with nutpie": "nutpie", "Bambi's default": "pymc"}
+SAMPLERS = {NUTPIE: "nutpie", DEFAULT: "pymc"}
 
 
 def measure(name: str, tool: str, seed: int) -> dict[str, float]:
@@ -28,7 +29,7 @@ def measure(name: str, tool: str, seed: int) -> dict[str, float]:
         case.model(data)  # loads the modules that the library imports on first use
         start = time.perf_counter()
         model = case.model(data)
-        if tool == "offnormal":
+        if tool == OURS:
             idata = fit(model, random_seed=seed, progressbar=False, **settings).idata
         else:
             method = SAMPLERS[tool]

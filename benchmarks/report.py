@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 RESULTS = Path(__file__).with_name("results.json")
+OURS, NUTPIE, DEFAULT = "offnormal", "Bambi with nutpie", "Bambi's default"
 
 
 def load() -> dict[str, Any]:
@@ -32,7 +33,7 @@ def speedups(table: pd.DataFrame, peer: str) -> pd.DataFrame:
     """Divide the peer's cost by ours, cold and warm. brms has no warm: it always compiles."""
     cost = medians(table, "cost")
     theirs = {cache: cost[peer, "cold" if peer == "brms" else cache] for cache in ("cold", "warm")}
-    return (pd.DataFrame(theirs) / cost["offnormal"]).dropna()
+    return (pd.DataFrame(theirs) / cost[OURS]).dropna()
 
 
 def geometric_mean(ratios: pd.Series) -> float:

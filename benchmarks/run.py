@@ -1,7 +1,8 @@
 """Run the benchmarks and store their results: ``python -m benchmarks.run [PART ...]``.
 
 A part is the name of a case, or "after fitting". With none, all are run. Each replaces its own
-entry in results.json. Leave the machine otherwise idle.
+entry in results.json. Every case has its first seed before any has its second, so a machine that
+drifts affects all alike. Leave it otherwise idle.
 """
 
 import argparse
@@ -17,33 +18,29 @@ from typing import Any
 
 from benchmarks import after_fit, brms
 from benchmarks.cases import BOOK, CASES
-from benchmarks.report import RESULTS
+from benchmarks.report import DEFAULT, NUTPIE, OURS, RESULTS
 
 AFTER = "after fitting"
+WARM_SEED = 100  # added to the cold fit's
 
 
-def time_case(name: str, seeds: int) -> list[dict[str, Any]]:
-    """Run the tools in turn, each fit in a new process.
-
-    Each tool starts with an empty compile cache, which its first seed fills for the others.
-    The slowest peers, Bambi's default and brms, run only the first.
-    """
-    case = CASES[name]
-    runs = {"offnormal": seeds}
+def time_case(name: str, seed: int, with_slow_peers: bool) -> list[dict[str, Any]]:
+    """Run the tools in turn, each fit in a new process: with an empty compile cache, then again."""
+    case, both = CASES[name], {"cold": seed, "warm": seed + WARM_SEED}
+    tools = {OURS: both}
     if case.in_bambi:
-        runs["Bambi with nutpie"] = seeds
-        runs["Bambi's default"] = 1 if name in BOOK else 0
-    if case.in_brms and brms.is_installed():
-        runs["brms"] = 1
+        tools[NUTPIE] = both
+    if with_slow_peers and case.in_bambi and name in BOOK:
+        tools[DEFAULT] = both
+    if with_slow_peers and case.in_brms and brms.is_installed():
+        tools["brms"] = {"cold": seed}  # it compiles on every call
     results = []
-    with tempfile.TemporaryDirectory() as folder:
-        for seed in range(1, seeds + 1):
-            for number, tool in enumerate(runs):
-                if seed <= runs[tool]:
-                    measured = _in_new_process(name, tool, seed, Path(folder, str(number)))
-                    cache = "cold" if seed == 1 else "warm"
-                    results.append({"tool": tool, "cache": cache, "seed": seed, **measured})
-                    print(name, results[-1], flush=True)
+    for tool, fits in tools.items():
+        with tempfile.TemporaryDirectory() as folder:
+            for cache, own_seed in fits.items():
+                measured = _in_new_process(name, tool, own_seed, Path(folder))
+                results.append({"tool": tool, "cache": cache, "seed": own_seed, **measured})
+                print(name, results[-1], flush=True)
     return results
 
 
@@ -70,25 +67,30 @@ def machine() -> dict[str, Any]:
     }
 
 
+def store(part: str, measured: Any) -> None:
+    """Replace one entry of the results."""
+    stored = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    RESULTS.write_text(json.dumps(stored | {"machine": machine(), part: measured}, indent=1) + "\n")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", choices=[*CASES, AFTER, []], default=[])
-    parser.add_argument("--seeds", type=int, default=3, help="one cold, and the rest warm")
+    parser.add_argument("--seeds", type=int, default=3, help="pairs of a cold fit and a warm one")
+    parser.add_argument("--slow-seeds", type=int, default=1, help="for brms and Bambi's default")
     arguments = parser.parse_args()
     os.environ.pop("OFFNORMAL_CACHE", None)
     if not brms.is_installed():
         print("brms is left out: it needs Rscript on the path, and CMDSTAN set.")
-    for part in arguments.parts or [*CASES, AFTER]:
-        measured: Any
-        if part == AFTER:
-            timers = [after_fit.against_interpret, after_fit.every_function, after_fit.start_up]
-            measured = {timer.__name__: timer() for timer in timers}
-        else:
-            measured = time_case(part, arguments.seeds)
-        stored = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
-        RESULTS.write_text(
-            json.dumps(stored | {"machine": machine(), part: measured}, indent=1) + "\n"
-        )
+    parts = arguments.parts or [AFTER, *CASES]
+    if AFTER in parts:
+        timers = [after_fit.against_interpret, after_fit.every_function, after_fit.start_up]
+        store(AFTER, {timer.__name__: timer() for timer in timers})
+    runs: dict[str, list[dict[str, Any]]] = {name: [] for name in parts if name != AFTER}
+    for seed in range(1, arguments.seeds + 1):
+        for name, so_far in runs.items():
+            so_far += time_case(name, seed, with_slow_peers=seed <= arguments.slow_seeds)
+            store(name, so_far)
 
 
 if __name__ == "__main__":
