@@ -15,10 +15,10 @@ from scipy import linalg
 
 from offnormal.sampling.fast import conditional, rowwise
 from offnormal.sampling.fast.layout import Layout
-from offnormal.sampling.fast.parameters import constrain
+from offnormal.sampling.fast.parameters import constrain, exponentials
 from offnormal.sampling.fast.tape import Places, Tape, joined
 from offnormal.specification.correlations import cholesky_rows
-from offnormal.specification.roles import POSITIVE, UNIT
+from offnormal.specification.roles import UNIT
 from offnormal.specification.structure import Effects
 
 FEW_GROUPS = 20
@@ -89,8 +89,7 @@ def _root_entries(
 ) -> Iterator[tuple[tuple[Any, Any], Places]]:
     """Yield rows and columns of one group's L, with their values. Later ones replace earlier."""
     slots = [layout.slots[term.sd.name] for term in effects.terms if term.sd]
-    raw = joined([vector[slot.positions] for slot in slots])
-    sds = rowwise.apply(tape, lambda raw: [constrain(POSITIVE, raw)], raw=raw)
+    sds = exponentials(tape, [vector[slot.positions] for slot in slots])
     yield np.diag_indices(len(sds)), sds
     for correlation in effects.correlations:
         columns = np.array(correlation.columns)

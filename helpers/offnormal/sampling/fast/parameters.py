@@ -1,6 +1,7 @@
 """From the layout's unconstrained numbers to parameters, with their priors and Jacobians."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -21,6 +22,11 @@ TRANSFORMS = {POSITIVE: transforms.log, UNIT: transforms.logodds}
 def constrain(form: Any, raw: Any) -> Any:
     """Give the graph that takes a number into its range."""
     return TRANSFORMS[form].backward(raw) if form in TRANSFORMS else raw
+
+
+def exponentials(tape: Tape, logs: Sequence[Places]) -> Places:
+    """Give the exponential of each of these values, end to end."""
+    return rowwise.apply(tape, lambda raw: [constrain(POSITIVE, raw)], raw=joined(logs))
 
 
 class Parameters:
@@ -58,22 +64,20 @@ class Parameters:
                 parts.append(self.places[term.variable.name])
         return joined(parts)
 
-    def _exponentials(self, raw: Places) -> Places:
-        return rowwise.apply(self.tape, lambda raw: [constrain(POSITIVE, raw)], raw=joined([raw]))
-
     def _ordered(self, raw: Places) -> Places:
         """Add up a first value and the gaps after it, which are sampled as their logs."""
         if len(raw) == 1:
             return raw
         rowwise.add(self.tape, TRANSFORMS[POSITIVE].log_jac_det, value=raw[1:])
-        parts = joined([raw[:1], self._exponentials(raw[1:])])
+        parts = joined([raw[:1], exponentials(self.tape, [raw[1:]])])
         return self.tape.linear(np.zeros(len(raw)), (parts, np.tri(len(raw)).T))
 
     def _simplex(self, raw: Places, concentration: np.ndarray) -> Places:
         """Take the softmax of numbers that sum to zero, and add its Dirichlet prior."""
         size = len(raw) + 1
         summing_to_zero = np.hstack([np.eye(size - 1), -np.ones((size - 1, 1))])
-        parts = self._exponentials(self.tape.linear(np.zeros(size), (raw, summing_to_zero)))
+        logs = self.tape.linear(np.zeros(size), (raw, summing_to_zero))
+        parts = exponentials(self.tape, [logs])
         whole = self.tape.linear(np.zeros(1), (parts, np.ones((size, 1))))[0]
         shares = rowwise.apply(self.tape, lambda a, b: [a / b], a=parts, b=whole)
         # The Jacobian is the product of the shares, which cancels the -1 in the prior's powers.
