@@ -19,7 +19,7 @@ def load() -> dict[str, Any]:
 
 def runs(results: dict[str, Any], cases: Iterable[str]) -> pd.DataFrame:
     """List every timed fit, with its cost in seconds per 1,000 effective draws."""
-    timed = [{"model": case, **run} for case in cases for run in results.get(case, [])]
+    timed = [{"model": case, **run} for case in cases for run in results[case]]
     table = pd.DataFrame(timed)
     return table.assign(cost=1000 * table["seconds"] / table["ess"])
 
