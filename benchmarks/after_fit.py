@@ -78,6 +78,10 @@ def _tasks(rows: int) -> dict[str, Callable[[], Any]]:
     amounts = ofn.fit(hurdle, random_seed=1, progressbar=False)
     curve = ofn.predictions(fit, ofn.datagrid(fit, x=np.linspace(-2, 2, 100)))
     offsets = ofn.group_effects(fit, kind="offset")
+    small, large = (ofn.fit_mle(f"spread ~ {x}", data, family="poisson") for x in ("x", "x + z"))
+    ordered = ofn.model("answer ~ x", data, "cumulative")
+    prior = ofn.fit(ordered, prior_only=True, random_seed=1)
+    answers = ofn.predictions(prior, by=True)
     plots = ofn.plots
     return {
         "model": lambda: ofn.model(formula, data, "bernoulli"),
@@ -95,12 +99,18 @@ def _tasks(rows: int) -> dict[str, Callable[[], Any]]:
         "r2": lambda: ofn.r2(fit),
         "prediction_error": lambda: ofn.prediction_error(amounts),
         "classification": lambda: ofn.classification(fit, cutoffs=[0.25, 0.5, 0.75]),
+        "confusion": lambda: ofn.confusion(fit),
+        "for_arviz": lambda: ofn.for_arviz(amounts),
+        "likelihood_ratio_test": lambda: ofn.likelihood_ratio_test(small, large),
+        "model_table": lambda: ofn.model_table({"yes": fit, "amounts": amounts}),
         "icc": lambda: ofn.icc(fit),
         "variance_share, 200 draws": lambda: ofn.variance_share(fit, draws=200),
         "group_effects": lambda: ofn.group_effects(fit),
         "plots.ribbon": lambda: _drawn(plots.ribbon(curve, "x")),
         "plots.spaghetti": lambda: _drawn(plots.spaghetti(curve, "x")),
         "plots.halfeye": lambda: _drawn(plots.halfeye(ofn.icc(fit))),
+        "plots.intervals": lambda: _drawn(plots.intervals(ofn.icc(fit))),
+        "plots.categories": lambda: _drawn(plots.categories(answers)),
         "plots.caterpillar": lambda: _drawn(plots.caterpillar(offsets, "g")),
         "plots.zero_histogram": lambda: _drawn(plots.zero_histogram(data, "amount", log=True)),
         "plots.predictive_check": lambda: _drawn(plots.predictive_check(amounts, log=True)),
